@@ -1,22 +1,26 @@
 import type { Values } from "../../data/parquet/values.ts";
 import type { Cells } from "./decoders.ts";
 
-// A date comes as year (2 bytes), month and day, then hour, minute and second, then microseconds (4 bytes). Trailing
-// groups that are zero are left out.
+// A date comes as a byte for its length, then year (2 bytes), month and day, then hour, minute and second, then
+// microseconds (4 bytes). Trailing groups that are zero are left out.
 
 const NO_DAY = -(2 ** 30);
-const MONTH_DAYS = Uint8Array.of(0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31);
-const DAYS_BEFORE_MONTH = Uint16Array.of(0, 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334);
-const DAYS_BEFORE_1970 = 719_162;
+/** The calendar repeats itself after 400 years. */
+const ERA_DAYS = 146_097;
+/** For each month of the era that began in the year 0: the days from 1970 to its first. */
+const MONTH_STARTS = new Int32Array(400 * 12 + 1).map((_, month) => Date.UTC(2000, month) / 86_400_000 - 5 * ERA_DAYS);
 
 export function decodeDates(cells: Cells, values: Values): void {
-  const { bytes, starts, lengths, count } = cells;
+  const { view, cursors, count } = cells;
   const out = values.view;
   let to = values.end;
   for (let i = 0; i < count; i++) {
-    const day = lengths[i] === 0 ? NO_DAY : daysSince1970(bytes, starts[i] as number);
+    const at = (cursors[i] as number) + 1;
+    const length = view.getUint8(at - 1);
+    cursors[i] = at + length;
+    const day = length === 0 ? NO_DAY : daysSince1970(view.getInt32(at, true));
     if (day === NO_DAY) {
-      dropDate(cells, i);
+      dropDate(cells, i, cells.bytes.subarray(at, at + length));
       continue;
     }
     out.setInt32(to, day, true);
@@ -27,15 +31,16 @@ export function decodeDates(cells: Cells, values: Values): void {
 }
 
 export function decodeTimestamps(cells: Cells, values: Values): void {
-  const { bytes, view, starts, lengths, count } = cells;
+  const { view, cursors, count } = cells;
   const out = values.view;
   let to = values.end;
   for (let i = 0; i < count; i++) {
-    const at = starts[i] as number;
-    const length = lengths[i] as number;
-    const day = length === 0 ? NO_DAY : daysSince1970(bytes, at);
+    const at = (cursors[i] as number) + 1;
+    const length = view.getUint8(at - 1);
+    cursors[i] = at + length;
+    const day = length === 0 ? NO_DAY : daysSince1970(view.getInt32(at, true));
     if (day === NO_DAY) {
-      dropDate(cells, i);
+      dropDate(cells, i, cells.bytes.subarray(at, at + length));
       continue;
     }
     const clock = length < 7 ? 0 : 3600 * view.getUint8(at + 4) + 60 * view.getUint8(at + 5) + view.getUint8(at + 6);
@@ -51,29 +56,24 @@ export function decodeTimestamps(cells: Cells, values: Values): void {
   values.end = to;
 }
 
-function daysSince1970(bytes: Buffer, at: number): number {
-  const year = (bytes[at] as number) | ((bytes[at + 1] as number) << 8);
-  const month = bytes[at + 2] as number;
-  const day = bytes[at + 3] as number;
-  const leap = (year & 3) === 0 && (year % 100 !== 0 || year % 400 === 0) ? 1 : 0;
-  if (year === 0 || day === 0 || month > 12) return NO_DAY;
-  if (day > (MONTH_DAYS[month] as number) + (month === 2 ? leap : 0)) return NO_DAY;
-  const past = year - 1;
-  const centuries = (past / 100) | 0;
-  const beforeYear = 365 * past + (past >> 2) - centuries + (centuries >> 2) - DAYS_BEFORE_1970;
-  return beforeYear + (DAYS_BEFORE_MONTH[month] as number) + (month > 2 ? leap : 0) + day - 1;
+function daysSince1970(date: number): number {
+  const year = date & 0xffff;
+  const month = (date >> 16) & 0xff;
+  const day = date >>> 24;
+  if (year === 0 || month === 0 || month > 12 || day === 0) return NO_DAY;
+  const era = (year / 400) | 0;
+  const next = 12 * (year - 400 * era) + month;
+  const inEra = (MONTH_STARTS[next - 1] as number) + day - 1;
+  return inEra < (MONTH_STARTS[next] as number) ? inEra + ERA_DAYS * era : NO_DAY;
 }
 
-function dropDate(cells: Cells, cell: number): void {
-  const start = cells.starts[cell] as number;
-  const length = cells.lengths[cell] as number;
-  const date = length === 0 ? undefined : cells.bytes.subarray(start, start + length);
-  if (!date?.some((byte) => byte !== 0)) {
+function dropDate(cells: Cells, cell: number, date: Buffer): void {
+  if (date.every((byte) => byte === 0)) {
     cells.drop(cell);
     return;
   }
   const padded = (part: number | undefined, digits = 2) => String(part).padStart(digits, "0");
   const day = `${padded(date.readUInt16LE(), 4)}-${padded(date[2])}-${padded(date[3])}`;
-  const clock = length < 7 ? "" : ` ${padded(date[4])}:${padded(date[5])}:${padded(date[6])}`;
+  const clock = date.length < 7 ? "" : ` ${padded(date[4])}:${padded(date[5])}:${padded(date[6])}`;
   cells.drop(cell, `is ${day}${clock}, which is no date`);
 }

@@ -2,20 +2,48 @@ import type { Values } from "../../data/parquet/values.ts";
 import type { Cells } from "./decoders.ts";
 
 const WORD = 2 ** 32;
-const [MINUS, POINT, ZERO] = [45, 46, 48];
+const MINUS = 45;
+const POINT = 46;
+const ZERO = 48;
 /** A double counts exactly to this many digits. */
 const SAFE_DIGITS = 15;
 const POWERS = Float64Array.from({ length: SAFE_DIGITS + 1 }, (_, digits) => Number(`1e${digits}`));
+/** A wide decimal, as four words of two's complement with the lowest first. */
+const limbs = new Float64Array(4);
+
+/** For numbers that Parquet stores just as they come. */
+export function copyNumbers({ view, cursors, count }: Cells, values: Values): void {
+  const { view: out, width, end } = values;
+  values.count += count;
+  values.end += width * count;
+  for (let i = 0, to = end; i < count; i++, to += width) {
+    const at = cursors[i] as number;
+    cursors[i] = at + width;
+    out.setInt32(to, view.getInt32(at, true), true);
+    if (width === 8) out.setInt32(to + 4, view.getInt32(at + 4, true), true);
+  }
+}
+
+export function widenFloats({ view, cursors, count }: Cells, values: Values): void {
+  for (let i = 0; i < count; i++) {
+    const at = cursors[i] as number;
+    cursors[i] = at + 4;
+    values.view.setFloat64(values.end + 8 * i, view.getFloat32(at, true), true);
+  }
+  values.end += 8 * count;
+  values.count += count;
+}
 
 /** An expression may come in a wider type than its column's `bits`. */
 export function decodeIntegers(cells: Cells, values: Values, width: number, unsigned: boolean, bits: number): void {
-  const { view, starts, count } = cells;
+  const { view, cursors, count } = cells;
   const out = values.view;
   const size = values.width;
   const spare = Math.max(32 - bits, 0);
   let to = values.end;
   for (let i = 0; i < count; i++) {
-    const at = starts[i] as number;
+    const at = cursors[i] as number;
+    cursors[i] = at + width;
     let low: number;
     if (width >= 4) low = view.getInt32(at, true);
     else if (width === 2) low = unsigned ? view.getUint16(at, true) : view.getInt16(at, true);
@@ -34,17 +62,17 @@ export function decodeIntegers(cells: Cells, values: Values, width: number, unsi
   values.end = to;
 }
 
-/** A DECIMAL comes as its digits. */
+/** A DECIMAL comes as a byte for its length, and then its digits. */
 export function decodeDecimals(cells: Cells, values: Values, precision: number, scale: number): void {
-  const { bytes, starts, lengths, count } = cells;
+  const { bytes, cursors, count } = cells;
   const out = values.view;
   const size = values.width;
   const bound = POWERS[Math.min(precision, SAFE_DIGITS)] as number;
-  const limbs = new Float64Array(4);
   let to = values.end;
   for (let i = 0; i < count; i++) {
-    const start = starts[i] as number;
-    const end = start + (lengths[i] as number);
+    const start = (cursors[i] as number) + 1;
+    const end = start + (bytes[start - 1] as number);
+    cursors[i] = end;
     const negative = bytes[start] === MINUS;
     let units = 0;
     let point = end - 1;
@@ -54,10 +82,10 @@ export function decodeDecimals(cells: Cells, values: Values, precision: number, 
       else units = units * 10 + (byte - ZERO);
     }
     if (units < bound && end - 1 - point === scale) {
-      const signed = negative ? -units : units;
-      const high = Math.floor(signed / WORD) | 0;
+      const signed = negative ? 0 - units : units;
+      const high = units < WORD / 2 ? signed >> 31 : Math.floor(signed / WORD) | 0;
       put(out, to, size, signed | 0, high, high >> 31);
-    } else if (parseWide(bytes, start, end, precision, scale, limbs)) {
+    } else if (parseWide(bytes, start, end, precision, scale)) {
       put(out, to, size, (limbs[0] as number) | 0, (limbs[1] as number) | 0, 0);
       if (size === 16) {
         out.setUint32(to, limbs[3] as number);
@@ -86,15 +114,8 @@ function put(out: DataView, to: number, size: number, low: number, high: number,
   out.setInt32(to + 12, low);
 }
 
-/** The units of `scale` as four words of two's complement, lowest first. False if a digit would be lost. */
-function parseWide(
-  bytes: Buffer,
-  start: number,
-  end: number,
-  precision: number,
-  scale: number,
-  limbs: Float64Array,
-): boolean {
+/** Leaves the units of `scale` in `limbs`. False if a digit would be lost. */
+function parseWide(bytes: Buffer, start: number, end: number, precision: number, scale: number): boolean {
   const negative = bytes[start] === MINUS;
   let first = negative ? start + 1 : start;
   while (first < end && bytes[first] === ZERO) first++;
@@ -113,16 +134,16 @@ function parseWide(
     factor *= 10;
     // A word times a million is still exact.
     if (factor < 1e6) continue;
-    multiplyAdd(limbs, factor, group);
+    multiplyAdd(factor, group);
     group = 0;
     factor = 1;
   }
-  multiplyAdd(limbs, factor, group);
-  if (negative) multiplyAdd(limbs, -1, 0);
+  multiplyAdd(factor, group);
+  if (negative) multiplyAdd(-1, 0);
   return true;
 }
 
-function multiplyAdd(limbs: Float64Array, factor: number, addend: number): void {
+function multiplyAdd(factor: number, addend: number): void {
   let carry = addend;
   for (let i = 0; i < 4; i++) {
     const product = (limbs[i] as number) * factor + carry;

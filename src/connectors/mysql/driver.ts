@@ -1,6 +1,7 @@
 // All that pipe knows of mysql2's and Node's internals. The version of mysql2 is pinned for it.
 import { connect, type Socket } from "node:net";
 import type { Connection, FieldPacket } from "mysql2";
+import { type RowBatch, RowPackets } from "./packets.ts";
 
 /** A result column, as the protocol describes it. */
 export interface Field {
@@ -42,20 +43,13 @@ export const WIRE = {
 
 export interface RowReceiver {
   start(fields: Field[]): void;
-  /** A row in the binary protocol, from its bitmap of NULLs on. Rows that came together share their `bytes`. */
-  row(bytes: Buffer, start: number, end: number): void;
-}
-
-interface Packet {
-  buffer: Buffer;
-  offset: number;
-  end: number;
-  sequenceId: number;
+  rows(batch: RowBatch): void;
 }
 
 interface Internals {
   sequenceId: number;
-  packetParser: { onPacket(packet: Packet): void };
+  stream: Socket;
+  packetParser: { execute(chunk: Buffer): void };
 }
 
 interface Statement {
@@ -64,9 +58,20 @@ interface Statement {
   close(): void;
 }
 
+/** Every socket reads into this, since a fresh buffer for each read costs more than the read. */
+const RECEIVED = Buffer.allocUnsafeSlow(128 * 2 ** 10);
+/** The sockets whose bytes go past mysql2, which keeps what it is given and so must get a copy. */
+const streaming = new WeakSet<Socket>();
+
 /** A socket whose TLS is verified against `host`. For an IP address Node would otherwise check the name "localhost". */
 export function openSocket(host: string, port: number): Socket {
-  const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000 });
+  const callback = (length: number) => {
+    const chunk = RECEIVED.subarray(0, length);
+    socket.emit("data", streaming.has(socket) ? chunk : Buffer.from(chunk));
+    return true;
+  };
+  const onread = { buffer: RECEIVED, callback };
+  const socket = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 30_000, onread });
   return Object.assign(socket, { _host: host });
 }
 
@@ -82,47 +87,45 @@ export async function preparedFields(connection: Connection, sql: string): Promi
 }
 
 /**
- * Runs a query and hands its row packets straight to `receiver`, past mysql2's commands and parsers. Returns the count
+ * Runs a query and hands its rows straight to `receiver`, past mysql2's commands and parsers. Returns the count
  * of warnings. If `receiver` throws, the connection is of no more use.
  */
 export async function streamRows(connection: Connection, sql: string, receiver: RowReceiver): Promise<number> {
   const statement = await prepare(connection, sql);
   const internals = connection as unknown as Internals;
-  const { packetParser } = internals;
-  const { onPacket } = packetParser;
+  const { packetParser, stream } = internals;
   let warnings = 0;
+  const packets = new RowPackets(
+    (batch) => receiver.rows(batch),
+    (packet) => {
+      // The packets that end the columns and the rows start with 254.
+      if (packet[4] === 254) warnings = packet.readUInt16LE(5);
+      internals.sequenceId = packet[3] as number;
+      packetParser.execute(packet);
+    },
+  );
   await new Promise<void>((resolve, reject) => {
-    const fail = (error: unknown) => {
-      packetParser.onPacket = () => {};
-      reject(error);
-    };
-    const tap = (packet: Packet) => {
-      const { buffer, offset } = packet;
-      // A row starts with 0, and the packets that end the columns and the rows with 254. An error starts with 255.
-      if (buffer[offset] !== 0) {
-        if (buffer[offset] === 254) warnings = buffer.readUInt16LE(offset + 1);
-        internals.sequenceId = packet.sequenceId;
-        return onPacket(packet);
-      }
+    const guarded = (work: () => void) => {
       try {
-        receiver.row(buffer, offset + 1, packet.end);
+        work();
       } catch (error) {
-        fail(error);
+        packets.rowsDue = false;
+        internals.packetParser = { execute() {} };
+        reject(error);
       }
     };
+    streaming.add(stream);
+    internals.packetParser = { execute: (chunk) => guarded(() => packets.add(chunk)) };
     const command = statement.execute([], (error) => {
-      packetParser.onPacket = onPacket;
+      streaming.delete(stream);
+      internals.packetParser = packetParser;
       if (error) reject(error);
       else resolve();
     });
     Object.assign(command, { buildParserFromFields: () => Object });
     command.once("fields", (fields: Field[]) => {
-      packetParser.onPacket = tap;
-      try {
-        receiver.start(fields);
-      } catch (error) {
-        fail(error);
-      }
+      packets.rowsDue = true;
+      guarded(() => receiver.start(fields));
     });
   });
   statement.close();

@@ -94,7 +94,6 @@ export async function spool(
         if (!errnoOf(error)) client.cancel(error);
         throw error;
       });
-    decoder.flush();
     await pace.settle();
     if (warnings > 0) await assertUnbent(client);
   }

@@ -96,14 +96,23 @@ function int128Bounds({ view, end }: Values): Bounds {
 function byteBounds({ bytes, view, end }: Values): Bounds {
   let min = 0;
   let max = 0;
+  let lowest = leadOf(view, 0);
+  let highest = lowest;
   for (let at = 0; at < end; at += 4 + view.getInt32(at, true)) {
-    if (compareBytes(view, at, min) < 0) min = at;
-    else if (compareBytes(view, at, max) > 0) max = at;
+    const lead = leadOf(view, at);
+    if (lead <= lowest && compareBytes(view, at, min) < 0) [min, lowest] = [at, lead];
+    else if (lead >= highest && compareBytes(view, at, max) > 0) [max, highest] = [at, lead];
   }
   // One byte more than a bound holds tells the footer that it was cut.
   const valueAt = (at: number) =>
     Buffer.from(bytes.subarray(at + 4, at + 4 + Math.min(view.getInt32(at, true), BOUND_BYTES + 1)));
   return [valueAt(min), valueAt(max)];
+}
+
+/** The first three bytes, padded with zeros. They settle most comparisons in one step. */
+function leadOf(view: DataView, at: number): number {
+  const length = view.getInt32(at, true);
+  return (view.getInt32(at + 4) >>> 8) & (length < 3 ? ~(0xffffff >> (8 * length)) : -1);
 }
 
 function compareBytes(view: DataView, a: number, b: number): number {

@@ -2,7 +2,7 @@ import { type Bounds, statistics, widened } from "./bounds.ts";
 import { Dictionary } from "./dictionary.ts";
 import { bitPacked, definitionLevels, dictionaryIndexes, snappyBlock, totalLength } from "./encodings.ts";
 import { type ColumnMetaData, type PageHeader, pageHeader, type SchemaElement } from "./footer.ts";
-import { Bytes, Values } from "./values.ts";
+import { type Bytes, Values } from "./values.ts";
 
 export const PAGE_ROWS = 2 ** 16;
 
@@ -19,13 +19,14 @@ export class ColumnWriter {
   readonly values: Values;
   /** A bit for each row of the open page, set where it has a value. */
   readonly present = new Uint8Array(PAGE_ROWS / 8);
-  /** The closed pages. Their room is used again by the next row group. */
-  readonly #pages = new Bytes();
+  readonly #closed: Bytes;
   #chunk: Chunk;
   #resting = 0;
 
-  constructor(element: SchemaElement) {
+  /** `closed` takes the closed pages of all the columns, and is the caller's to clear after a row group. */
+  constructor(element: SchemaElement, closed: Bytes) {
     this.element = element;
+    this.#closed = closed;
     this.values = new Values(element);
     this.#chunk = this.#newChunk(new Values(element));
   }
@@ -50,8 +51,9 @@ export class ColumnWriter {
     const page = this.#page({ type: "DATA_PAGE", data_page_header }, [levels, encoded], this.#resting === 0);
     if (this.#resting > 0) this.#resting--;
     else if (totalLength(page) > (1 - LEAST_SAVED) * (levels.length + encoded.length)) this.#resting = RESTING_PAGES;
-    this.#pages.reserve(totalLength(page));
-    for (const piece of page) this.#pages.append(piece);
+    const start = this.#closed.end;
+    for (const piece of page) this.#closed.append(piece);
+    chunk.pages.push([start, this.#closed.end]);
     chunk.encodings.add(encoding);
     chunk.rows += rows;
     chunk.nulls += rows - values.count;
@@ -79,9 +81,8 @@ export class ColumnWriter {
       statistics: { null_count: BigInt(chunk.nulls), ...statistics(widened(chunk.bounds, entries)) },
     };
     this.#chunk = this.#newChunk(entries);
-    const pages = this.#pages.filled;
-    this.#pages.clear();
-    return { pieces: [...dictionary, pages], metadata };
+    const pages = chunk.pages.map(([start, end]) => this.#closed.bytes.subarray(start, end));
+    return { pieces: [...dictionary, ...pages], metadata };
   }
 
   #encode(indexes: Int32Array): [Encoding, Uint8Array] {
@@ -108,6 +109,7 @@ export class ColumnWriter {
 
   #newChunk(entries: Values): Chunk {
     return {
+      pages: [],
       encodings: new Set(["RLE"]),
       dictionary: new Dictionary(entries),
       repetitive: this.values.physical !== "BOOLEAN",
@@ -121,6 +123,7 @@ export class ColumnWriter {
 }
 
 interface Chunk {
+  pages: [start: number, end: number][];
   encodings: Set<Encoding>;
   dictionary: Dictionary;
   /** Every page so far is indexes into the dictionary. */

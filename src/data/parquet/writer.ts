@@ -6,6 +6,7 @@ import type { Column } from "../types.ts";
 import { ColumnWriter, PAGE_ROWS } from "./column.ts";
 import { totalLength } from "./encodings.ts";
 import { footer, MAGIC, type RowGroup, schemaElement } from "./footer.ts";
+import { Bytes } from "./values.ts";
 
 /** The most rows that one call of `added` may bring. */
 export const BATCH_ROWS = 4096;
@@ -26,6 +27,7 @@ export class PartWriter {
   readonly #scratch: Pick<Scratch, "path">;
   readonly #groupBytes: number;
   readonly #parts: Part[] = [];
+  readonly #closed = new Bytes();
   #indexes = new Int32Array(0);
   #groupRows = 0;
   #groups: RowGroup[] = [];
@@ -34,7 +36,7 @@ export class PartWriter {
 
   /** A row group stays in memory, compressed, until it has `groupBytes`. */
   constructor(columns: Column[], scratch: Pick<Scratch, "path">, groupBytes: number) {
-    this.columns = columns.map((column) => new ColumnWriter(schemaElement(column)));
+    this.columns = columns.map((column) => new ColumnWriter(schemaElement(column), this.#closed));
     this.#scratch = scratch;
     this.#groupBytes = groupBytes;
   }
@@ -49,6 +51,8 @@ export class PartWriter {
     const open = this.columns.reduce((sum, { values }) => sum + values.end, 0);
     const room = Math.max(PAGES_BYTES, PAGE_BYTES_A_COLUMN * this.columns.length);
     if (open < room && this.pageRows + BATCH_ROWS <= PAGE_ROWS) return;
+    // Memory that is set aside costs nothing until it is filled, and growing by steps would fill it twice.
+    if (this.#groupRows === 0) this.#closed.reserve(this.#groupBytes + room);
     this.#closePages();
     const held = this.columns.reduce((sum, column) => sum + column.heldBytes, 0);
     if (held >= this.#groupBytes || this.#groupRows >= GROUP_ROWS) this.#closeGroup();
@@ -82,6 +86,7 @@ export class PartWriter {
       return chunk;
     });
     append(this.#part, [...head, ...chunks.flatMap(({ pieces }) => pieces)]);
+    this.#closed.clear();
     this.#groups.push({
       columns: chunks.map(({ metadata }) => ({ file_offset: 0n, meta_data: metadata })),
       num_rows: BigInt(this.#groupRows),
