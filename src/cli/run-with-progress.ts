@@ -1,7 +1,7 @@
 import type { Pipeline } from "../parser/index.ts";
 import type { Plan } from "../planner/plan.ts";
 import type { RunEvent, RunResult } from "../runtime/events.ts";
-import { type RunOptions, run } from "../runtime/index.ts";
+import { type RunOptions, run } from "../runtime/run.ts";
 import { annotateStep } from "./annotations.ts";
 import { openProgress } from "./progress.ts";
 

@@ -73,3 +73,10 @@ export type Action =
   | { mode: "replace_partitions"; by: string[] }
   /** The rows hold each key once, and NULL matches NULL. `deleted` holds other keys, whose rows are to go. */
   | { mode: "merge"; key: string[]; deleted?: Batch };
+
+/** The columns by which a write finds the rows that it changes. */
+export function matchedBy(action: Action): string[] {
+  if (action.mode === "replace") return [...new Set(action.slices?.flatMap(Object.keys))];
+  if (action.mode === "merge") return action.key;
+  return action.mode === "replace_partitions" ? action.by : [];
+}

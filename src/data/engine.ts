@@ -1,4 +1,4 @@
-import { mkdir } from "node:fs/promises";
+import { mkdirSync } from "node:fs";
 import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from "@duckdb/node-api";
 import { typeFromDuck } from "./duck-types.ts";
 import { messageOf, PipeError } from "./errors.ts";
@@ -59,7 +59,7 @@ export class Engine {
     const { DuckDBInstance, DuckDBTimestampTZValue } = await import("@duckdb/node-api");
     DuckDBTimestampTZValue.timezoneOffsetInMinutes = 0;
     const { path, readOnly, memory, spill, threads } = this.#options;
-    await mkdir(spill, { recursive: true, mode: 0o700 });
+    mkdirSync(spill, { recursive: true, mode: 0o700 });
     // A file lock does not keep out its own process. The cache does: it refuses a file that is open with other settings.
     return DuckDBInstance[path === undefined ? "create" : "fromCache"](path, {
       access_mode: readOnly ? "READ_ONLY" : "AUTOMATIC",

@@ -14,7 +14,8 @@ export interface SqlToken {
 
 const SPACE = /\s+/y;
 /** Snowflake's PUT and GET take an unquoted URL, in which `//` and `/*` start no comment. */
-const WORD = /file:\/\/[^\s;'"]*|[\p{L}\p{M}\p{N}_][\p{L}\p{M}\p{N}_$]*/iuy;
+const FILE_URL = /file:\/\/[^\s;'"]*/iy;
+const WORD = /[\p{L}\p{M}\p{N}_][\p{L}\p{M}\p{N}_$]*/uy;
 const DOLLAR_TAG = /\$(?:[\p{L}_][\p{L}\p{N}_]*)?\$/uy;
 
 function matchAt(pattern: RegExp, sql: string, start: number): string | undefined {
@@ -47,7 +48,7 @@ export function sqlTokenAt(sql: string, start: number, lexis: SqlLexis): SqlToke
   if (first === (lexis.doubleQuotes === "name" ? '"' : "`")) return upTo("name", endOfQuoted(sql, start, false));
   const tag = lexis.dollarQuotes && matchAt(DOLLAR_TAG, sql, start);
   if (tag) return upTo("verbatim", past(tag, start + tag.length));
-  const word = matchAt(WORD, sql, start);
+  const word = matchAt(FILE_URL, sql, start) ?? matchAt(WORD, sql, start);
   return word ? upTo("word", start + word.length) : upTo("mark", start + 1);
 }
 

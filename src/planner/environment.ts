@@ -23,10 +23,10 @@ export class Environment {
   #folders = 0;
 
   /** Its scratch files go in a folder that is named for this process, under a run's `scratchRoot` or else the system's. */
-  constructor(pipeline: Pipeline, run?: { scratchRoot: string }) {
+  constructor(pipeline: Pipeline, scratchRoot?: string) {
     this.pipeline = pipeline;
-    this.#forRun = run !== undefined;
-    this.#folder = join(run?.scratchRoot ?? tmpdir(), `pipe-${process.pid}-${randomUUID()}`);
+    this.#forRun = scratchRoot !== undefined;
+    this.#folder = join(scratchRoot ?? tmpdir(), `pipe-${process.pid}-${randomUUID()}`);
     this.#memory = pipeline.settings.memory ?? DEFAULT_MEMORY;
     this.#engine = new Engine({ memory: this.#memory, spill: this.#newFolder() });
     for (const { secrets } of pipeline.connections.values()) for (const secret of secrets) this.secrets.hide(secret);

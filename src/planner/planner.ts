@@ -19,6 +19,9 @@ const MANY = 20;
 /** Compiles a pipeline against its servers as they are now. It writes nothing. */
 export async function makePlan(sessions: Sessions, request: PlanRequest, purpose: Purpose): Promise<Plan> {
   const { pipeline } = sessions.environment;
+  // Files are typed by DuckDB, which starts on another thread while they are found. Its first user gets any error.
+  if ([...pipeline.steps.values()].some((step) => step.kind === "source" && step.options.path !== undefined))
+    void Promise.allSettled([sessions.scratch.duck()]);
   const graph = await buildGraph(sessions, request).catch((error) => {
     throw error instanceof Unfit ? new Refusal([error.diagnostic(pipeline)], pipeline.sources) : error;
   });
@@ -69,8 +72,6 @@ async function forecastAll(
 ): Promise<PlannedStep[]> {
   const { pipeline } = sessions.environment;
   const loads = graph.steps.filter((step) => step.kind === "load");
-  // Files are typed by DuckDB, which starts on another thread while they are found. Its first user gets any error.
-  if (loads.flatMap(sourcesOf).some(({ address }) => address?.file)) void Promise.allSettled([sessions.scratch.duck()]);
   const catalog = new Catalog(sessions);
   await prefetch(loads, catalog, purpose);
   const readers = new Map<string, Set<string>>();

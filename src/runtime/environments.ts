@@ -5,11 +5,12 @@ import { Environment } from "../planner/environment.ts";
 import { type Sessions, withSessions } from "../planner/sessions.ts";
 import { retrying } from "./retry.ts";
 
-/** Closes the connections after a call. Whatever it throws has had the secrets taken out. */
+/** Lends an environment for one call. Whatever it throws has had the secrets taken out. */
 export async function withEnvironment<T>(
-  environment: Environment,
+  { pipeline, scratchRoot }: { pipeline: Pipeline; scratchRoot?: string },
   use: (environment: Environment) => Promise<T>,
 ): Promise<T> {
+  const environment = new Environment(pipeline, scratchRoot);
   try {
     return await use(environment);
   } catch (error) {
@@ -40,7 +41,7 @@ export function lookAt<T>(
   signal: AbortSignal | undefined,
   look: (sessions: Sessions) => Promise<T>,
 ): Promise<T> {
-  return withEnvironment(new Environment(pipeline), (environment) => looking(environment, signal, look));
+  return withEnvironment({ pipeline }, (environment) => looking(environment, signal, look));
 }
 
 /** Removes the scratch folders of processes that were killed. */

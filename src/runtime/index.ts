@@ -1,19 +1,6 @@
-import type { Pipeline } from "../parser/index.ts";
-import type { Plan, PlanRequest } from "../planner/plan.ts";
-import { makePlan } from "../planner/planner.ts";
-import { lookAt } from "./environments.ts";
-
 export type * from "./events.ts";
+export { type PlanOptions, plan } from "./plan.ts";
 export { type Preview, preview } from "./preview.ts";
 export { type RunOptions, run } from "./run.ts";
 export { type StateChange, type StateOptions, state, type TargetState } from "./state.ts";
-
-export interface PlanOptions extends PlanRequest {
-  signal?: AbortSignal;
-}
-
-/** What a run would do now. It connects read-only and writes nothing. */
-export function plan(pipeline: Pipeline, { select, fullRefresh, force, signal }: PlanOptions = {}): Promise<Plan> {
-  return lookAt(pipeline, signal, (sessions) => makePlan(sessions, { select, fullRefresh, force }, "review"));
-}
 export * from "./verify/index.ts";

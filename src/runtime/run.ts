@@ -3,7 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { PipeError } from "../data/errors.ts";
 import type { Pipeline } from "../parser/index.ts";
-import { Environment } from "../planner/environment.ts";
+import type { Environment } from "../planner/environment.ts";
 import type { Plan, PlanRequest } from "../planner/plan.ts";
 import { makePlan } from "../planner/planner.ts";
 import { looking, sweepScratch, withEnvironment } from "./environments.ts";
@@ -38,7 +38,7 @@ export async function run(pipeline: Pipeline, options: RunOptions = {}): Promise
     (resume && (await unfinished(workDir, pipeline))) ||
     (saved ? { ...saved.request, force: force ?? saved.request.force } : { select, fullRefresh, force });
 
-  return withEnvironment(new Environment(pipeline, { scratchRoot: scratch }), async (environment) => {
+  return withEnvironment({ pipeline, scratchRoot: scratch }, async (environment) => {
     const began = { at: new Date().toISOString(), ms: performance.now() };
     await mkdir(scratch, { recursive: true, mode: 0o700 });
     await sweepScratch(scratch);

@@ -4,7 +4,6 @@ import { PipeError } from "../data/errors.ts";
 import type { Pipeline } from "../parser/index.ts";
 import { bindSource } from "../planner/bind/source.ts";
 import { Catalog } from "../planner/catalog.ts";
-import { Environment } from "../planner/environment.ts";
 import { buildGraph, type Unbound } from "../planner/graph/index.ts";
 import type { Origin, Source } from "../planner/plan.ts";
 import { originsOf } from "../planner/plan.ts";
@@ -48,7 +47,7 @@ export function state(
   pipeline: Pipeline,
   { select, change, signal = new AbortController().signal }: StateOptions = {},
 ): Promise<TargetState[]> {
-  return withEnvironment(new Environment(pipeline), (environment) =>
+  return withEnvironment({ pipeline }, (environment) =>
     withSessions(environment, { label: "state", readOnly: !change, signal }, async (sessions) => {
       const loads = (await buildGraph(sessions, { select })).steps.filter((step) => step.kind === "load");
       const shown = change ? loads.filter((load) => originsOf(load).length > 0) : loads;

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { PipeError } from "../../data/errors.ts";
 import type { Plan, PlanRequest } from "../../planner/plan.ts";
-import { plan } from "../../runtime/index.ts";
+import { plan } from "../../runtime/plan.ts";
 import { annotateStep } from "../annotations.ts";
 import { EXIT, interruption } from "../exit.ts";
 import { type PipelineFlags, pipelineFlags, refreshFlags, selectFlag } from "../flags.ts";

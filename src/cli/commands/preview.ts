@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { type Column, typeName } from "../../data/types.ts";
 import { stepsInSets } from "../../parser/index.ts";
-import { preview } from "../../runtime/index.ts";
+import { preview } from "../../runtime/preview.ts";
 import { interruption } from "../exit.ts";
 import { type PipelineFlags, pipelineFlags, positiveInteger } from "../flags.ts";
 import { loadAsCalled } from "../load.ts";

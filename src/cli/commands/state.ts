@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { PipeError } from "../../data/errors.ts";
-import { type StateChange, state, type TargetState } from "../../runtime/index.ts";
+import { type StateChange, state, type TargetState } from "../../runtime/state.ts";
 import { interruption } from "../exit.ts";
 import { type PipelineFlags, pipelineFlags, type SelectFlags, selectFlag } from "../flags.ts";
 import { loadAsCalled } from "../load.ts";

@@ -8,7 +8,7 @@ import { describeTables, folded } from "./catalog.ts";
  */
 export class Descriptions {
   readonly #known = new Map<string, { address: Address; table: Table | undefined }>();
-  /** Those that were forgotten all at once, and come along with the next question. */
+  /** Those that were forgotten all at once, or asked for before there was a file. They come along with the next question. */
   #likely: Address[] = [];
   /** Counts the changes. An answer is kept only if none to its table came while it was on its way. */
   #clock = 0;
@@ -26,6 +26,12 @@ export class Descriptions {
       if (changedAt <= askedAt && !tables[i]?.view) this.#known.set(folded(address), { address, table: tables[i] });
     }
     return tables.slice(0, addresses.length);
+  }
+
+  /** With no file there is no table. By the next question there may be. */
+  withoutFile(addresses: Address[]): undefined[] {
+    for (const address of addresses) this.#likely.push(address);
+    return addresses.map(() => undefined);
   }
 
   forget(address: Address): void {

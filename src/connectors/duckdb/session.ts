@@ -35,7 +35,8 @@ export class DuckSession implements Session {
   }
 
   async describe(addresses: Address[]) {
-    return this.#file ? this.#database.descriptions.of(this.#file, addresses) : addresses.map(() => undefined);
+    const { descriptions } = this.#database;
+    return this.#file ? descriptions.of(this.#file, addresses) : descriptions.withoutFile(addresses);
   }
 
   async describeQuery(sql: string) {

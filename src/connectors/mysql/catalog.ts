@@ -1,4 +1,5 @@
 import type { Row } from "../../data/engine.ts";
+import { groupedBy } from "../../data/groups.ts";
 import { type Column, TEXT, type Type } from "../../data/types.ts";
 import { isOwnTable } from "../sql/addresses.ts";
 import type { Address, Table } from "../table.ts";
@@ -166,11 +167,6 @@ function inOrder(rows: Row[] = []): Row[] {
 }
 
 function byFirstValue(rows: Row[]): Map<string, Row[]> {
-  const groups = new Map<string, Row[]>();
-  for (const [first, ...rest] of rows) {
-    const group = groups.get(first ?? "") ?? [];
-    groups.set(first ?? "", group);
-    group.push(rest);
-  }
-  return groups;
+  const groups = groupedBy(rows, ([first]) => first ?? "");
+  return new Map([...groups].map(([first, group]) => [first, group.map((row) => row.slice(1))]));
 }

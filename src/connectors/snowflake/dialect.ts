@@ -1,6 +1,7 @@
 import { isNumeral } from "../../data/sql-syntax.ts";
 import type { Type } from "../../data/types.ts";
 import type { Dialect } from "../contract.ts";
+import { matchedBy } from "../ledger.ts";
 import { twinOf } from "../sql/statements.ts";
 import { collationOf } from "./catalog.ts";
 import { checksums } from "./checksums.ts";
@@ -8,7 +9,6 @@ import { canWiden, schemaDdl, tableDdl, widenByHand } from "./ddl.ts";
 import { limits, misfit } from "./limits.ts";
 import { escapeText, quote, schemaSql, storedName, text } from "./names.ts";
 import { declared, ENGINE, forValues } from "./types.ts";
-import { matchedBy } from "./write.ts";
 
 /** Every table is named with its database, since a session's current one may not exist yet, or may change. */
 export function dialectIn(database: string | undefined): Dialect {

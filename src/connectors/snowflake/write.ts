@@ -1,7 +1,7 @@
 import { PipeError } from "../../data/errors.ts";
 import type { Column } from "../../data/types.ts";
 import type { Apply } from "../commit/transaction.ts";
-import type { Action, Write } from "../ledger.ts";
+import { type Action, matchedBy, type Write } from "../ledger.ts";
 import { selectFrom } from "../sql/queries.ts";
 import { nameList, standardDml, twinOf } from "../sql/statements.ts";
 import { displayName, type Table } from "../table.ts";
@@ -85,11 +85,4 @@ async function assertArrays({ client, dialect }: Context, table: Table, rows: { 
       hint: "make that column a VARIANT, or wrap the value with TO_ARRAY in the query",
     });
   }
-}
-
-/** The columns by which a write finds the rows that it changes. */
-export function matchedBy(action: Action): string[] {
-  if (action.mode === "replace") return Object.keys(action.slices?.[0] ?? {});
-  if (action.mode === "merge") return action.key;
-  return action.mode === "replace_partitions" ? action.by : [];
 }

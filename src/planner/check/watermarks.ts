@@ -21,6 +21,7 @@ import {
   variablesIn,
   variantsOf,
 } from "../../parser/index.ts";
+import { slicesByFile } from "../bind/slices.ts";
 import { needsAllRows } from "./whole-input.ts";
 
 /** A watermark, as the steps after it see it. */
@@ -111,10 +112,9 @@ function checkStandsStill(
 }
 
 function checkSink(sink: Sink, given: Configured<SinkOptions>, flow: Flow, report: Report): void {
-  const { mode, key, slice } = given.options;
+  const { mode, key } = given.options;
   const { source, watermark } = flow;
-  const perFile = Object.values(slice ?? {}).some((value) => variablesIn(value).includes("file"));
-  const replacesItsOwn = watermark === "partitions" || (watermark === "files" && perFile);
+  const replacesItsOwn = watermark === "partitions" || (watermark === "files" && slicesByFile(given));
   if ((mode === "replace" || mode === "replace_partitions") && !replacesItsOwn) {
     const span = given.at.mode ?? sink.span;
     report(

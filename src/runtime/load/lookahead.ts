@@ -35,13 +35,10 @@ export class Lookahead {
     const isFresh = (time = -Infinity) => now - time < FRESH_MS;
     this.#starts = [...this.#starts.filter(isFresh), now];
     this.#inLine.delete(load);
-    if (!isFresh(this.#answers.get(load)?.askedAt)) {
-      this.#answers.delete(load);
-      if (this.#starts.length >= BRISK) this.#ask(load, sessions, now);
-    }
+    if (!isFresh(this.#answers.get(load)?.askedAt) && this.#starts.length >= BRISK) this.#ask(load, sessions, now);
     const answer = this.#answers.get(load);
     this.#answers.delete(load);
-    return new Catalog(sessions, await answer?.catalog);
+    return new Catalog(sessions, isFresh(answer?.askedAt) ? await answer?.catalog : undefined);
   }
 
   #ask(load: Load, sessions: Sessions, askedAt: number): void {

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Pipeline } from "../../parser/index.ts";
-import { Environment } from "../../planner/environment.ts";
+import type { Environment } from "../../planner/environment.ts";
 import type { Load } from "../../planner/plan.ts";
 import { makePlan } from "../../planner/planner.ts";
 import { type Observer, withSessions } from "../../planner/sessions.ts";
@@ -29,7 +29,7 @@ export function verify(
   const [started, began] = [new Date().toISOString(), performance.now()];
   const signal = AbortSignal.any(outer ? [outer] : []);
   setMaxListeners(0, signal);
-  return withEnvironment(new Environment(pipeline), async (environment) => {
+  return withEnvironment({ pipeline }, async (environment) => {
     const plan = await looking(environment, signal, (sessions) => makePlan(sessions, { select }, "verify"));
     const limits = new Limits(pipeline);
     const loads = plan.steps.filter((step) => step.kind === "load");

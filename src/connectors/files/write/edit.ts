@@ -3,7 +3,7 @@ import { partType, quote } from "../../../data/duck-sql.ts";
 import { PipeError } from "../../../data/errors.ts";
 import { type Batch, countRows, scan } from "../../../data/parts.ts";
 import { type Column, findNamed, hasNanos } from "../../../data/types.ts";
-import type { Action, Write } from "../../ledger.ts";
+import { type Action, matchedBy, type Write } from "../../ledger.ts";
 import { sliceCondition, twinOf } from "../../sql/statements.ts";
 import type { FileInfo } from "../../store.ts";
 import type { Table } from "../../table.ts";
@@ -49,7 +49,7 @@ export async function planEdit(reader: Reader, target: Target, write: Write): Pr
   const old = new OldRows(reader, target, table);
   const gone = goneCondition(table, rows, action);
   const all = reshaped || (target.oneFile && count > 0);
-  const drop = all ? target.files : await old.filesWith(gone, comparedNames(action));
+  const drop = all ? target.files : await old.filesWith(gone, matchedBy(action));
   if (drop.length === 0 && count === 0) return { table, drop, add: new Map(), empty: target.description?.empty };
 
   const before = `(${aligned(table, await old.read(drop))})`;
@@ -108,11 +108,6 @@ function aligned({ columns }: Pick<Table, "columns">, batch: Batch): string {
   return `SELECT ${values.join(", ")} FROM ${scan(batch)}`;
 }
 
-function comparedNames(action: Action): string[] {
-  if (action.mode === "replace") return [...new Set(action.slices?.flatMap(Object.keys))];
-  return action.mode === "merge" ? action.key : action.mode === "replace_partitions" ? action.by : [];
-}
-
 function matching(names: string[]): string {
   return names.map((name) => `t.${quote(name)} IS NOT DISTINCT FROM s.${quote(name)}`).join(" AND ");
 }
@@ -121,7 +116,7 @@ function matching(names: string[]): string {
 function goneCondition(table: Table, rows: Batch, action: Action): string {
   if (action.mode === "append") return "false";
   if (action.mode === "replace") return sliceCondition(dialect, table, action.slices ?? [], "t.");
-  const names = comparedNames(action);
+  const names = matchedBy(action);
   const key = { columns: names.map((name) => twinOf(table, name)) };
   const batches = action.mode === "merge" && action.deleted ? [rows, action.deleted] : [rows];
   const keys = batches.map((batch) => aligned(key, batch)).join(" UNION ALL ");
