@@ -58,8 +58,8 @@ export async function compare(client: Client, comparison: Comparison): Promise<D
   await duck.run(`CREATE OR REPLACE TEMP TABLE mysql_differing AS SELECT *, true AS held FROM (${rows.query}) LIMIT 0;
     CREATE OR REPLACE TEMP TABLE mysql_vanished AS ${keysOf(rows, key).query} LIMIT 0`);
   const first = key[0] as Column;
-  const distinct = !scope || (await duck.value(firstNotRising(`(${rows.query})`, aliasOf(rows, first)))) === null;
-  const ranges = (await rangesOf(duck, rows, first)).map(
+  const rising = (await duck.value(firstNotRising(`(${rows.query})`, aliasOf(rows, first)))) === null;
+  const ranges = (await rangesOf(duck, rows, first, rising)).map(
     (range) => [rows, held].map(({ query }) => `SELECT * FROM (${query}) WHERE ${range}`) as [string, string],
   );
   let [differing, vanished] = [0, 0];
@@ -67,7 +67,7 @@ export async function compare(client: Client, comparison: Comparison): Promise<D
     differing += await duck.run(`INSERT INTO mysql_differing SELECT n.*, o.held
       FROM (${sent}) n LEFT JOIN (SELECT *, true AS held FROM (${had})) o ON ${sameKey}
       WHERE o.held IS NULL OR NOT (${sameValues.join(" AND ") || "true"})`);
-    if (!distinct) await assertOneRowAKey(client, table, keysOf({ ...rows, query: sent }, key));
+    if (scope && !rising) await assertOneRowAKey(client, table, keysOf({ ...rows, query: sent }, key));
   }
   const added = Number(await duck.value("SELECT count(*) FROM mysql_differing WHERE held IS NULL"));
   const someVanished = scope !== undefined && held.count !== rows.count - added;
@@ -93,9 +93,9 @@ function readTarget(client: Client, { table, rows, key, scope, parallel }: Compa
 }
 
 /** Conditions that between them take every value once. Only in a sorted batch does each read just its own row groups. */
-async function rangesOf(duck: Duck, rows: Counted, by: Column): Promise<string[]> {
+async function rangesOf(duck: Duck, rows: Counted, by: Column, rising: boolean): Promise<string[]> {
   const count = Math.ceil(Math.max(rows.count / RANGE_ROWS, countBytes(rows.batch?.parts ?? []) / RANGE_BYTES));
-  if (count < 2 || !(await isSorted(duck, rows, by))) return ["true"];
+  if (count < 2 || !(rising || (await isSorted(duck, rows, by)))) return ["true"];
   const value = aliasOf(rows, by);
   const every = Math.floor(rows.count / count) + 1;
   const found = await duck.rows(`SELECT ${asText(value, by.type)} FROM

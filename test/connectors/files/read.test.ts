@@ -41,6 +41,34 @@ describe("a guess", () => {
     expect(table.columns.every((column) => column.inferred)).toBe(true);
   });
 
+  test("is the same wherever in a long file the one unusual value stands", async () => {
+    const cases = [
+      ["7", "-0", "text"],
+      ["7", "+7", "text"],
+      ["7", " 7", "text"],
+      ["7", "9223372036854775808", "text"],
+      ["7", "-9223372036854775808", "bigint"],
+      ["7", "0.25", "decimal(18,2)"],
+      ["7.50", "7.5", "decimal(18,2)"],
+      ["7.50", "7.505", "decimal(18,3)"],
+      ["7.50", "-0.00", "text"],
+      ["7.50", ".50", "text"],
+      ["7.50", "1234567890123.50", "decimal(18,2)"],
+      ["7.50", "12345678901234.50", "decimal(38,2)"],
+      ["2025-01-02", "infinity", "text"],
+      ["2025-01-02", "12025-01-02", "text"],
+      ["2025-01-02", "2025-01-02 03:04", "timestamp(6)"],
+      ["2025-01-02 03:04:05", "2025-01-02T03:04:05.5", "timestamp(6)"],
+      ["2025-01-02 03:04:05", "2025-01-02 24:00:00", "text"],
+    ];
+    const line = (i) => `${cases.map((one) => one[i])}\n`;
+    const [header, usual] = [`${cases.map((_, i) => `c${i}`)}\n`, line(0).repeat(3000)];
+    const files = await folderWith({ "first.csv": header + line(1) + usual, "last.csv": header + usual + line(1) });
+    const expected = cases.map(([, , type], i) => `c${i} ${type}`).join(", ");
+    expect((await files.read("first.csv")).columns).toBe(expected);
+    expect((await files.read("last.csv")).columns).toBe(expected);
+  });
+
   test("is made from all rows, once in a run", async () => {
     const many = (line) => Array.from({ length: 30_000 }, (_, i) => line(i)).join("");
     const files = await folderWith({

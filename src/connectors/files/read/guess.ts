@@ -1,7 +1,7 @@
 import type { Duck } from "../../../data/engine.ts";
 import { BIGINT, MAX_PRECISION, TEXT, type Type } from "../../../data/types.ts";
 import type { Notation } from "./notations.ts";
-import { type Tally, tallyAll, tallyFirst } from "./tally.ts";
+import { MOST_SIDE_BY_SIDE, SAMPLE, type Tally, tallyAll, tallyFirst } from "./tally.ts";
 
 const fitsAll = (tally: Tally) => tally.fitting === tally.values;
 
@@ -16,7 +16,7 @@ export async function guessNotations(duck: Duck, rows: string, values: string[],
   const usual = notations.filter((notation) => notation.usual);
   const first = await tallyFirst(duck, rows, values, [...usual, HAS_DIGIT]);
   const likely = first.tallies.map((tallies) => tallies.slice(0, -1).filter(fitsAll).slice(0, 1));
-  const checked = first.complete ? likely : await again(duck, rows, values, likely);
+  const checked = first.complete ? likely : await confirmed(duck, rows, values, likely);
   const found = checked.map((tallies) => tallies.find(fitsAll));
 
   const open = values.filter((_, i) => !found[i] && first.tallies[i]?.some(fitsAll));
@@ -25,6 +25,29 @@ export async function guessNotations(duck: Duck, rows: string, values: string[],
   const all = second?.complete ? left : await again(duck, rows, open, left);
   const nearMiss = (i: number) => [...(checked[i] ?? []), ...(first.tallies[i] ?? [])].find(isNearlyNumbers);
   return values.map((value, i) => found[i] ?? all[open.indexOf(value)]?.find(fitsAll) ?? nearMiss(i));
+}
+
+/** As `again`, but by a narrowed notation for each column that keeps to it. */
+async function confirmed(duck: Duck, rows: string, values: string[], likely: Tally[][]): Promise<Tally[][]> {
+  // A wide file takes a pass for each notation.
+  if (likely.flat().length > MOST_SIDE_BY_SIDE) return again(duck, rows, values, likely);
+  const narrowed = likely.map((tallies) =>
+    tallies.flatMap((tally) => {
+      const notation = tally.values > 0 && !tally.notation.rival && tally.notation.narrowed?.(tally);
+      return notation ? { ...tally, notation } : [];
+    }),
+  );
+  const keeps = (await again(duck, `${rows} LIMIT ${SAMPLE.rows}`, values, narrowed)).map((one) => one.some(fitsAll));
+  const tried = await again(
+    duck,
+    rows,
+    values,
+    likely.map((tallies, i) => (keeps[i] && narrowed[i]) || tallies),
+  );
+  const strayed = likely.map((tallies, i) => (keeps[i] && !tried[i]?.some(fitsAll) ? tallies : []));
+  return (await again(duck, rows, values, strayed)).map((tallies, i) =>
+    tallies.length > 0 ? tallies : (tried[i] ?? []),
+  );
 }
 
 function isNearlyNumbers({ notation, values, fitting }: Tally): boolean {

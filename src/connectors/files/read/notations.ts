@@ -13,6 +13,10 @@ export interface Notation {
   fits(value: string): string;
   /** Such a value as DuckDB casts it. Absent where it already is. */
   plain?(value: string): string;
+  /** For numbers that all have so many digits after the point. */
+  scale?: number;
+  /** A narrower notation that is quicker to test, and that values like those seen so far may all fit. */
+  narrowed?(seen: { scale?: number | null; timed?: boolean | null }): Notation;
   /** Another way to read the same text, and the option that would settle which is meant. */
   rival?: { notation: Notation; either: string; option: string };
 }
@@ -20,6 +24,18 @@ export interface Notation {
 const matches = (pattern: string) => (value: string) => `regexp_full_match(${value}, ${text(pattern)})`;
 const both = (pattern: string, test: (value: string) => string) => (value: string) =>
   `(CASE WHEN ${matches(pattern)(value)} THEN ${test(value)} ELSE false END)`;
+
+/** The value is just what DuckDB prints for it. */
+const printedAs = (type: string, value: string) => `CAST(TRY_CAST(${value} AS ${type}) AS VARCHAR) = ${value}`;
+
+function printedNumber(scale: number): Notation {
+  return { kind: "number", scale, fits: (value) => printedAs(scale > 0 ? `DECIMAL(18, ${scale})` : "BIGINT", value) };
+}
+
+/** The length leaves out `infinity`, and years that do not have four digits. */
+function printedDate(type: string, length: number): Notation {
+  return { kind: "date", fits: (value) => `(${printedAs(type, value)} AND strlen(${value}) = ${length})` };
+}
 
 /** No leading zero, plus sign or negative zero: each would be lost in a number. */
 const numeral = (point: string) => String.raw`(0|-?[1-9]\d*)(${point}\d+)?|-0${point}\d*[1-9]\d*`;
@@ -45,6 +61,7 @@ function numbers(file: FileFormat, known: boolean): Notation[] {
     kind: "number",
     usual: true,
     fits: matches(json ? String.raw`-?\d+(\.\d+)?` : numeral("\\.")),
+    narrowed: ({ scale }) => printedNumber(Math.min(scale ?? 0, 17)),
   };
   const exponent: Notation = {
     kind: "number",
@@ -85,6 +102,7 @@ const ISO_DATE: Notation = {
   kind: "date",
   usual: true,
   fits: both(`${DAY}(${CLOCK})?`, (value) => `TRY_CAST(${value} AS TIMESTAMP) IS NOT NULL`),
+  narrowed: ({ timed }) => (timed ? printedDate("TIMESTAMP", 19) : printedDate("DATE", 10)),
 };
 /** Any other offset would be lost. */
 const UTC: Notation = { kind: "instant", fits: both(String.raw`${DAY}${CLOCK}(Z|\+00(:?00)?)`, castable) };

@@ -24,15 +24,18 @@ export interface Trial {
   notations: Notation[];
 }
 
-const SAMPLE = { rows: 2048, values: 50_000 };
+export const SAMPLE = { rows: 2048, values: 50_000 };
 /** The time that DuckDB takes to plan a statement grows faster than the statement. */
-const MOST_SIDE_BY_SIDE = 60;
+export const MOST_SIDE_BY_SIDE = 60;
 
 function tallySql(notation: Notation, value: string): string {
   const fits = notation.fits(value);
   const plain = notation.plain ? `(CASE WHEN ${fits} THEN ${notation.plain(value)} END)` : value;
   const measures = [`values: count(${value})`, `fitting: count(CASE WHEN ${fits} THEN ${value} END)`];
-  if (notation.kind === "number") {
+  if (notation.scale !== undefined) {
+    const { scale } = notation;
+    measures.push(`whole: max(strlen(${value})) - ${scale && scale + 1}`, `scale: ${scale}`);
+  } else if (notation.kind === "number") {
     const point = `nullif(instr(${plain}, '.'), 0)`;
     measures.push(
       `whole: max(coalesce(${point} - 1, strlen(${plain})))`,
