@@ -12,7 +12,7 @@ export const checksums: Checksums = {
     return (type.kind === "int" || type.kind === "decimal") && !plain ? `(${value} + 0)` : value;
   },
   length: (text) => `LENGTH(${text})`,
-  bytes: { prefix: "_binary", text: (joined) => `${inUtf8(joined)} COLLATE utf8mb4_bin` },
+  charsets: { numbers: "_latin1", texts: "_binary", exact: (joined) => `${inUtf8(joined)} COLLATE utf8mb4_bin` },
   whole: (value) => `CAST(${value} AS SIGNED)`,
   hash: (text) => `CAST(CONV(LEFT(SHA2(${text}, 256), 15), 16, 10) AS UNSIGNED)`,
 };

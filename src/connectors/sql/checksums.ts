@@ -12,8 +12,11 @@ export interface Checksums {
   text(value: string, type: Type, ddl?: string): string;
   /** The count of a text's bytes in UTF-8, as text. */
   length(text: string): string;
-  /** For an engine that joins texts faster as bytes: what makes a literal so, and the result as exact text. */
-  bytes?: { prefix: string; text(joined: string): string };
+  /**
+   * For an engine that converts what it joins to the character set of the literals among it: the prefixes of those that
+   * spare numbers and texts that work, and the result as exact text.
+   */
+  charsets?: { numbers: string; texts: string; exact(joined: string): string };
   /** A double that is a whole number below 2^63, as its digits. */
   whole(value: string): string;
   /** The first 15 hex digits of the text's SHA-256, as a number whose sum does not overflow. */
@@ -35,28 +38,35 @@ export interface Value {
   ddl?: string;
 }
 
-/** A value as the texts that go into its row's hash. No two values of `common` share them, and none is NULL. */
-export function fieldTexts(checksums: Checksums, value: Value, common: Type): string[] {
-  const texts = spelled(checksums, value, common);
-  if (!value.nullable) return texts;
-  return texts.map(
-    (text) => `CASE WHEN ${value.sql} IS NULL THEN ${checksums.bytes?.prefix ?? ""}'-' ELSE ${text} END`,
-  );
+/** `plain` is ASCII with no `|`: the value itself, or the length of its `text`. */
+export type Spelling = [plain: string] | [plain: string, text: string];
+
+/** What goes into a row's hash for a value. No two values of `common` share it, and no part of it is NULL. */
+export function spellingOf(checksums: Checksums, value: Value, common: Type): Spelling {
+  const { numbers = "", texts = "" } = checksums.charsets ?? {};
+  const marked = (sql: string, prefix: string) =>
+    value.nullable ? `CASE WHEN ${value.sql} IS NULL THEN ${prefix}'-' ELSE ${sql} END` : sql;
+  const [plain, text] = spelled(checksums, value, common);
+  return text === undefined ? [marked(plain, numbers)] : [marked(plain, numbers), marked(text, texts)];
 }
 
-export function rowChecksum(checksums: Checksums, texts: string[]): string {
-  return checksums.hash(joined(checksums, texts));
+export function rowChecksum({ charsets, hash }: Checksums, spellings: Spelling[]): string {
+  const plain = spellings.map(([first]) => first);
+  const texts = spellings.flatMap(([, text]) => text ?? []);
+  const parts = charsets ? [joined(plain, charsets.numbers), ...texts] : [...plain, ...texts];
+  return hash(joined(parts, charsets?.texts));
 }
 
-export function rowLabel(checksums: Checksums, texts: string[]): string {
-  return checksums.bytes?.text(joined(checksums, texts)) ?? joined(checksums, texts);
+export function rowLabel({ charsets }: Checksums, spellings: Spelling[]): string {
+  const label = joined(spellings.flat(), charsets?.texts);
+  return charsets?.exact(label) ?? label;
 }
 
-function joined({ bytes }: Checksums, texts: string[]): string {
-  return `CONCAT_WS(${bytes?.prefix ?? ""}'|', ${texts.join(", ")})`;
+function joined(parts: string[], prefix = ""): string {
+  return `CONCAT_WS(${prefix}'|', ${parts.join(", ")})`;
 }
 
-function spelled(checksums: Checksums, { sql, type, ddl }: Value, common: Type): string[] {
+function spelled(checksums: Checksums, { sql, type, ddl }: Value, common: Type): Spelling {
   if (type.kind === "float") return [floatText(checksums, sql)];
   const text = type.kind === "boolean" ? `CASE WHEN ${sql} THEN '1' ELSE '0' END` : checksums.text(sql, type, ddl);
   if (type.kind === "text") return [checksums.length(text), text];

@@ -1,4 +1,4 @@
-import { fieldTexts, rowChecksum, rowLabel } from "../../connectors/sql/checksums.ts";
+import { rowChecksum, rowLabel, type Spelling, spellingOf } from "../../connectors/sql/checksums.ts";
 import { findNamed, TEXT, type Type, valueNamed } from "../../data/types.ts";
 import type { Side } from "./sides.ts";
 import type { Tally } from "./verdict.ts";
@@ -11,28 +11,28 @@ export interface Field {
 
 export const NO_ROWS: Tally = { rows: 0, checksum: "0" };
 
-function textsOf(side: Side, fields: Field[]): string[] {
-  return fields.flatMap(({ name, common }) => {
+function spellingsOf(side: Side, fields: Field[]): Spelling[] {
+  return fields.map(({ name, common }): Spelling => {
     const column = findNamed(side.columns, name);
     if (column) {
       const described = side.isTable ? { nullable: column.nullable, ddl: column.native?.ddl } : { nullable: true };
       const value = { sql: side.syntax.quote(column.name), type: column.type, ...described };
-      return fieldTexts(side.checksums, value, common);
+      return spellingOf(side.checksums, value, common);
     }
     const constant = valueNamed(side.constants, name);
     if (constant == null) return common.kind === "text" ? ["'-'", "'-'"] : ["'-'"];
     const value = { sql: side.syntax.literal(constant, common), type: common, nullable: false };
-    return fieldTexts(side.checksums, value, common);
+    return spellingOf(side.checksums, value, common);
   });
 }
 
 export function hashOf(side: Side, fields: Field[]): string {
-  return fields.length === 0 ? "0" : rowChecksum(side.checksums, textsOf(side, fields));
+  return fields.length === 0 ? "0" : rowChecksum(side.checksums, spellingsOf(side, fields));
 }
 
 /** The values of these fields as one text, in every engine the same. */
 export function labelOf(side: Side, fields: Field[]): string {
-  return rowLabel(side.checksums, textsOf(side, fields));
+  return rowLabel(side.checksums, spellingsOf(side, fields));
 }
 
 export function labelIn(side: Side, fields: Field[], labels: string[]): string {
