@@ -29,6 +29,11 @@ export class Scratch {
     return this.#duck;
   }
 
+  /** Starts `duck` while the caller does something else. Its first user gets any error. */
+  warmUp(): void {
+    this.duck().catch(() => {});
+  }
+
   /** For work in the background, on one thread. It does not see the temporary tables of `duck`. */
   serialDuck(): Promise<Duck> {
     if (!this.#serial) {

@@ -19,9 +19,9 @@ const MANY = 20;
 /** Compiles a pipeline against its servers as they are now. It writes nothing. */
 export async function makePlan(sessions: Sessions, request: PlanRequest, purpose: Purpose): Promise<Plan> {
   const { pipeline } = sessions.environment;
-  // Files are typed by DuckDB, which starts on another thread while they are found. Its first user gets any error.
+  // Files are typed by DuckDB, which starts on another thread while they are found.
   if ([...pipeline.steps.values()].some((step) => step.kind === "source" && step.options.path !== undefined))
-    void Promise.allSettled([sessions.scratch.duck()]);
+    sessions.scratch.warmUp();
   const graph = await buildGraph(sessions, request).catch((error) => {
     throw error instanceof Unfit ? new Refusal([error.diagnostic(pipeline)], pipeline.sources) : error;
   });

@@ -18,6 +18,7 @@ const ABANDONED_MS = 2 * 24 * 3600 * 1000;
 
 /** Has the cluster write a result to `staging` as Parquet, and downloads it. */
 export function exportRows(hive: Hive, folders: Folders, step: Step, sql: string): Promise<Spool> {
+  step.scratch.warmUp();
   return withExport(hive, folders, step, sql, (store, _, files) => downloaded(store, files, step));
 }
 
