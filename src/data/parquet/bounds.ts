@@ -111,8 +111,7 @@ function byteBounds({ bytes, view, end }: Values): Bounds {
 
 /** The first three bytes, padded with zeros. They settle most comparisons in one step. */
 function leadOf(view: DataView, at: number): number {
-  const length = view.getInt32(at, true);
-  return (view.getInt32(at + 4) >>> 8) & (length < 3 ? ~(0xffffff >> (8 * length)) : -1);
+  return (view.getInt32(at + 4) >>> 8) & ~(0xffffff >> (8 * Math.min(view.getInt32(at, true), 3)));
 }
 
 function compareBytes(view: DataView, a: number, b: number): number {

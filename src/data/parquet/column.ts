@@ -9,6 +9,8 @@ export const PAGE_ROWS = 2 ** 16;
 /** After a page that snappy shrinks by less than this share, so many pages are not worth its time. */
 const LEAST_SAVED = 0.1;
 const RESTING_PAGES = 7;
+/** A column that was too varied for a dictionary is tried again once in so many row groups. */
+const GROUPS_A_TRY = 8;
 
 type Encoding = ColumnMetaData["encodings"][number];
 
@@ -22,6 +24,7 @@ export class ColumnWriter {
   readonly #closed: Bytes;
   #chunk: Chunk;
   #resting = 0;
+  #groups = 0;
 
   /** `closed` takes the closed pages of all the columns, and is the caller's to clear after a row group. */
   constructor(element: SchemaElement, closed: Bytes) {
@@ -80,7 +83,9 @@ export class ColumnWriter {
       dictionary_page_offset: entries.count === 0 ? undefined : BigInt(offset),
       statistics: { null_count: BigInt(chunk.nulls), ...statistics(widened(chunk.bounds, entries)) },
     };
+    const tooVaried = entries.count === 0 && chunk.nulls < chunk.rows;
     this.#chunk = this.#newChunk(entries);
+    if (++this.#groups % GROUPS_A_TRY !== 0 && tooVaried) this.#chunk.repetitive = false;
     const pages = chunk.pages.map(([start, end]) => this.#closed.bytes.subarray(start, end));
     return { pieces: [...dictionary, ...pages], metadata };
   }
