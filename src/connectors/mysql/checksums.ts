@@ -1,12 +1,12 @@
 import type { Checksums } from "../sql/checksums.ts";
+import { isPlainText } from "./types.ts";
 
 const inUtf8 = (value: string) => `CONVERT(${value} USING utf8mb4)`;
 
 export const checksums: Checksums = {
   text(value, type, ddl = "") {
     if (type.kind === "binary") return `HEX(${value})`;
-    // A column's `ddl` names any character set but utf8mb4.
-    if (type.kind === "text") return /^((var)?char\(\d+\)|\w*text)$/.test(ddl) ? value : inUtf8(value);
+    if (type.kind === "text") return isPlainText(ddl) ? value : inUtf8(value);
     // BIT, YEAR and ZEROFILL columns print as numbers only after arithmetic, which others are spared.
     const plain = /^(\w*int|decimal)(\([\d,]+\))?( unsigned)?$/.test(ddl);
     return (type.kind === "int" || type.kind === "decimal") && !plain ? `(${value} + 0)` : value;

@@ -2,12 +2,13 @@ import { Readable } from "node:stream";
 import type { Column } from "../../data/types.ts";
 import type { Table } from "../table.ts";
 import type { Client } from "./client.ts";
+import { charsetOf, collationOf } from "./details.ts";
 import { firstAbsent } from "./keyed.ts";
 import { literalRows, loadLines } from "./lines.ts";
 import { firstRefused, writeExactly } from "./refused.ts";
 import { alias, type Rows } from "./staged.ts";
 import { quote, tableName } from "./syntax.ts";
-import { declaredOf } from "./types.ts";
+import { declaredOf, isPlainText } from "./types.ts";
 
 const INSERT_ROWS = 5000;
 /** A piece of the stream is one packet, and that must stay below the smallest max_allowed_packet in use. */
@@ -23,7 +24,9 @@ async function load(client: Client, table: Table, rows: Rows): Promise<number> {
   const fields = rows.columns.map(({ name }, i) => (conversions[i] ? `@${alias(i)}` : quote(name)));
   const sets = rows.columns.flatMap(({ name }, i) => (conversions[i] ? `${quote(name)} = ${conversions[i]}` : []));
   if (sets.length > 0) client.spoil();
-  const sql = `LOAD DATA LOCAL INFILE 'rows' INTO TABLE ${tableName(table)} CHARACTER SET utf8mb4 (${fields.join(", ")})`;
+  // The server splits bytes faster than it does characters.
+  const charset = rows.columns.every((column) => takesBytesAsUtf8(column, table)) ? "binary" : "utf8mb4";
+  const sql = `LOAD DATA LOCAL INFILE 'rows' INTO TABLE ${tableName(table)} CHARACTER SET ${charset} (${fields.join(", ")})`;
 
   const file = Readable.from(packets(client, rows), { objectMode: false });
   // The driver would end the file there, and the server would go on loading what it has.
@@ -54,6 +57,12 @@ async function* packets(client: Client, rows: Rows): AsyncGenerator<Buffer> {
   } finally {
     await lines.return(undefined);
   }
+}
+
+function takesBytesAsUtf8(column: Column, table: Table): boolean {
+  if (column.type.kind !== "text" && column.type.kind !== "json") return true;
+  // A column that is being widened keeps its collation, whatever its new type says.
+  return isPlainText(column.native?.ddl) && charsetOf(collationOf(table, column) ?? "utf8mb4") === "utf8mb4";
 }
 
 /** For the types that would misread their text: a BIT takes its bytes, and a YEAR takes '0' for 2000. */

@@ -56,6 +56,11 @@ export function declaredOf({ native }: Column): Declared {
   return declared ?? { name: "", sizes: [], members: [], unsigned: false, charset: undefined };
 }
 
+/** CHAR, VARCHAR or TEXT in utf8mb4, which is the one character set that a column's `ddl` does not name. */
+export function isPlainText(ddl = ""): boolean {
+  return /^((var)?char\(\d+\)|\w*text)$/.test(ddl);
+}
+
 /** See `Dialect.declared`. */
 export function declared(words: string): Pick<Column, "type" | "native"> | undefined {
   const type = typeOf(words);

@@ -63,6 +63,20 @@ onEachServer((url, mariadb) => {
       expect(it.step.statements.filter((sql) => /^(UPDATE|DELETE|LOAD|INSERT INTO \S+copy)/.test(sql))).toEqual([]);
     });
 
+    test.each([
+      "CHAR(3)",
+      "VARCHAR(3) COLLATE utf8mb4_general_ci",
+      "TINYTEXT",
+      "VARCHAR(3) CHARSET latin1",
+      "CHAR(3) CHARSET utf16",
+      "TEXT COLLATE latin1_bin",
+    ])("text stays the same characters in %s", async (type) => {
+      const it = await target();
+      await it.sql(`CREATE TABLE t (id INT PRIMARY KEY, s ${type})`);
+      await write(it, "t", "FROM (VALUES (1, 'é€ß'), (2, '\\N'), (3, 'ü\t\\')) v(id, s)", APPEND);
+      expect(await lines(it.sql, "SELECT s, CHAR_LENGTH(s) FROM t ORDER BY id")).toEqual(["é€ß|3", "\\N|2", "ü\t\\|3"]);
+    });
+
     test("a row that the server would skip or bend fails the commit, and is named", async () => {
       const it = await target();
       await it.sql(
@@ -273,6 +287,21 @@ onEachServer((url, mariadb) => {
     expect(sizeless(await it.session.definition(table))).toBe(sizeless(before));
     expect(await lines(it.sql, "SELECT id, s, e FROM t")).toEqual(["0|it's|ab"]);
     expect((await it.table("t")).columns[1].type).toEqual({ kind: "text", length: 50 });
+  });
+
+  test("text stays the same characters in a latin1 column that its own commit widens", async () => {
+    const it = await database(url);
+    await it.sql("CREATE TABLE t (s VARCHAR(1) CHARSET latin1)");
+    const table = await it.table("t", "target");
+    const column = { ...table.columns[0], ...dialect.declared("varchar(9)") };
+    const write = {
+      table: { ...table, columns: [column] },
+      changes: [{ op: "widen", was: table.columns[0], column }],
+      rows: await batchOf(it.step, "SELECT 'éé' AS s"),
+      action: APPEND,
+    };
+    await it.session.ledger(table).commit(record(1), [write]);
+    expect(await it.sql("SELECT s FROM t")).toEqual([["éé"]]);
   });
 
   test("many targets commit to one ledger at once, with the least grants, and a number has one winner", async () => {
