@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { run } from "../../test/services/programs.ts";
 import { type Case, type Runner, timesFaster, within } from "../case.ts";
 import { peer } from "../peers.ts";
-import { CHECKOUT, PIPE, pipe } from "../runners.ts";
+import { CHECKOUT, floor, PIPE, pipe } from "../runners.ts";
 import type { Stage } from "../stage.ts";
 import { SMALL_TABLES, type Table } from "../tables.ts";
 import { duckdbAlone } from "./reads.ts";
@@ -90,19 +90,26 @@ const startUp: Case = {
     { of: "pipe plan", ...within(6) },
   ],
   async runners() {
+    const before = async (dir: string) => {
+      // With their times, or the plan would wait for the files to settle.
+      const copying = { recursive: true, preserveTimestamps: true };
+      for (const name of ["quickstart", "quickstart.pipe"]) {
+        await cp(join(CHECKOUT, "pipelines", name), join(dir, name), copying);
+      }
+    };
     const onQuickstart = (command: string, expected: RegExp): Runner => ({
       name: `pipe ${command}`,
       command: [...PIPE, command, "quickstart.pipe"],
-      async before(dir) {
-        // With their times, or the plan would wait for the files to settle.
-        const copying = { recursive: true, preserveTimestamps: true };
-        for (const name of ["quickstart", "quickstart.pipe"]) {
-          await cp(join(CHECKOUT, "pipelines", name), join(dir, name), copying);
-        }
-      },
+      before,
       check: async (_, printed) => assert.match(printed, expected),
     });
-    return [bareNode, onQuickstart("check", /✓/), onQuickstart("plan", /stage 1/i)];
+    const describing = ["orders/*", "customers"].map((files) => `DESCRIBE FROM 'quickstart/${files}.csv'`);
+    const typing = floor("duckdb.cjs", [":memory:", ...describing], {
+      name: "DuckDB alone",
+      before,
+      check: bareNode.check,
+    });
+    return [bareNode, onQuickstart("check", /✓/), onQuickstart("plan", /stage 1/i), typing];
   },
 };
 

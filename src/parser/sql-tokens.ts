@@ -46,7 +46,7 @@ export function sqlTokenAt(sql: string, start: number, lexis: SqlLexis): SqlToke
     return { ...upTo("string", endOfQuoted(sql, start, backslashEscapes)), backslashEscapes };
   }
   if (first === (lexis.doubleQuotes === "name" ? '"' : "`")) return upTo("name", endOfQuoted(sql, start, false));
-  const tag = lexis.dollarQuotes && matchAt(DOLLAR_TAG, sql, start);
+  const tag = lexis.dollarQuotes && first === "$" && matchAt(DOLLAR_TAG, sql, start);
   if (tag) return upTo("verbatim", past(tag, start + tag.length));
   const word = matchAt(FILE_URL, sql, start) ?? matchAt(WORD, sql, start);
   return word ? upTo("word", start + word.length) : upTo("mark", start + 1);

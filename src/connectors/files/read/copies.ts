@@ -17,6 +17,8 @@ import { withWideDecimalsAsBytes } from "./parquet.ts";
 /** A file as DuckDB can read it: on this machine and, if it is text, unpacked, in UTF-8 and with one kind of line end. */
 export interface Copy {
   path: string;
+  /** It is the file itself, and so outlasts the step. */
+  inPlace: boolean;
   format: string;
   /** Its first bytes. */
   head: Buffer;
@@ -43,7 +45,8 @@ export class Copies {
     this.#step = step;
   }
 
-  async pathsOf(files: FileInfo[], options: FileFormat): Promise<string[]> {
+  async pathsOf({ files, inPlace }: { files: FileInfo[]; inPlace?: string[] }, options: FileFormat): Promise<string[]> {
+    if (inPlace) return inPlace;
     const missing = files.filter((file) => !this.#made.has(keyOf(file, options)));
     for await (const _ of this.each(missing, options));
     return files.map((file) => this.#made.get(keyOf(file, options)) as string);
@@ -68,7 +71,7 @@ export class Copies {
     try {
       const copy = await this.#prepare(original, options.format ?? readName(file.path).format, file, options);
       this.#made.set(keyOf(file, options), copy.path);
-      return copy;
+      return { ...copy, inPlace: copy.path === this.#store.local?.(file.path) };
     } catch (cause) {
       this.#step.signal.throwIfAborted();
       if (cause instanceof PipeError) throw cause;
@@ -78,7 +81,7 @@ export class Copies {
   }
 
   async #fetch({ path }: FileInfo): Promise<string> {
-    const local = await this.#store.local?.(path);
+    const local = this.#store.local?.(path);
     // In a glob DuckDB takes a backslash for a slash.
     if (local && !(path.includes("\\") && /[[*?]/.test(local))) return local;
     const copy = this.#step.scratch.path();

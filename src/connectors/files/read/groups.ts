@@ -37,6 +37,8 @@ export interface Reader {
 /** Files that are laid out alike, so that one statement reads them all. */
 export interface Group extends Scan {
   files: FileInfo[];
+  /** Their paths, where all are read as they lie. A later step then need not look through them again. */
+  inPlace?: string[];
   /** The lines above the header that were taken for a title. */
   titleLines: number;
 }
@@ -44,6 +46,7 @@ export interface Group extends Scan {
 interface Alike {
   files: FileInfo[];
   paths: string[];
+  inPlace: boolean;
   first: Copy;
   header?: Header;
   longest: number;
@@ -64,9 +67,10 @@ export async function groupFiles({ step, copies }: Reader, source: Source): Prom
       ? schemaKey(copy.footer)
       : header && { ...header, cells: named ? header.cells : header.cells.length };
     const key = JSON.stringify([copy.format, layout, partitionsOf(file, source).map(([name]) => name)]);
-    const kind = kinds.get(key) ?? { files: [], paths: [], first: copy, header, longest: 0 };
+    const kind = kinds.get(key) ?? { files: [], paths: [], inPlace: true, first: copy, header, longest: 0 };
     kind.files.push(file);
     kind.paths.push(copy.path);
+    kind.inPlace &&= copy.inPlace;
     kind.longest = Math.max(kind.longest, copy.longest);
     kinds.set(key, kind);
   }
@@ -79,7 +83,8 @@ export async function groupFiles({ step, copies }: Reader, source: Source): Prom
     assertDistinct(scan.fields, kind.files);
     const partitions = partitionFields(kind.files, source).filter(({ name }) => !findNamed(scan.fields, name));
     const titleLines = source.options.skip === undefined ? (kind.header?.skip ?? 0) : 0;
-    groups.push({ ...scan, fields: [...scan.fields, ...partitions], files: kind.files, titleLines });
+    const inPlace = kind.inPlace ? kind.paths : undefined;
+    groups.push({ ...scan, fields: [...scan.fields, ...partitions], files: kind.files, inPlace, titleLines });
   }
   return groups;
 }

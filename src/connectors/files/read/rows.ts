@@ -41,7 +41,7 @@ export async function readRows(reader: Reader, source: Source, survey: Survey, r
   for (const note of source.verbatim ? [] : survey.notes) reader.step.note(note);
   const parts: Part[] = [];
   for (const group of survey.groups) {
-    const paths = await reader.copies.pathsOf(group.files, source.options);
+    const paths = await reader.copies.pathsOf(group, source.options);
     const read = await inTheirNames(group.files, paths, () => readGroup(reader, group, paths, needed, request));
     await reader.step.moved(countRows(read), countBytes(read));
     parts.push(...read);

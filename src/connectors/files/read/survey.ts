@@ -30,7 +30,7 @@ export async function surveyFiles(reader: Reader, source: Source, forced: Column
 
   const tallies = new Map<Field, Tally | undefined>();
   for (const group of groups) {
-    const [duck, paths] = [await reader.step.scratch.duck(), await reader.copies.pathsOf(group.files, source.options)];
+    const [duck, paths] = [await reader.step.scratch.duck(), await reader.copies.pathsOf(group, source.options)];
     const rows = group.relation(paths);
     const found = await inTheirNames(group.files, paths, () => tallyGroup(duck, group, rows, known, source));
     for (const [field, tally] of found) tallies.set(field, tally);

@@ -50,7 +50,7 @@ export class OldRows {
 
     const touched: FileInfo[] = [];
     for (const group of (await surveyFiles(this.#reader, this.#target, this.#table.columns)).groups) {
-      const relation = group.relation(await this.#reader.copies.pathsOf(group.files, options));
+      const relation = group.relation(await this.#reader.copies.pathsOf(group, options));
       touched.push(...(await among(group.files, rowsSql(group, relation, columns))));
     }
     return touched.sort((a, b) => (a.path < b.path ? -1 : 1));
