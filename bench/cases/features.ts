@@ -18,7 +18,7 @@ sink out from clean to disk {
   not_null: [commit_date], unique: [id], expect: ["price >= 0", "discount between 0 and 1"]
 }`;
 
-const PLAIN_RUN = 'process.exitCode = (await run(load("job.pipe"))).status === "done" ? 0 : 1;';
+export const PLAIN_RUN = 'process.exitCode = (await run(load("job.pipe"))).status === "done" ? 0 : 1;';
 
 const COUNTING = `let [statements, sql, uploaded] = [0, 0, 0];
 await run(load("job.pipe"), {
@@ -30,7 +30,7 @@ await run(load("job.pipe"), {
 });
 console.log(statements, "statements,", sql, "bytes of SQL,", uploaded, "bytes of files");`;
 
-function throughApi(script: string): string[] {
+export function throughApi(script: string): string[] {
   const api = `import { load, run } from "${pathToFileURL(join(CHECKOUT, "dist/lib/index.js"))}";`;
   return [process.execPath, "--input-type=module", "--eval", api + script];
 }

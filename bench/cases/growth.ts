@@ -4,7 +4,7 @@ import type { Case, Runner } from "../case.ts";
 import { fromShop, intoFolder, pipe, runPipe } from "../runners.ts";
 import type { Stage } from "../stage.ts";
 import { LINEITEM, lineitem, type Table } from "../tables.ts";
-import { dropFromWarehouse, intoWarehouse } from "./features.ts";
+import { dropFromWarehouse, intoWarehouse, PLAIN_RUN, throughApi } from "./features.ts";
 import { dropFromLake, inLake, intoLake } from "./hive.ts";
 import { csvOf, intoMirror } from "./mysql.ts";
 
@@ -25,6 +25,7 @@ const intoHive =
 
 const ROUTES: Record<string, Route> = {
   "mysql-parquet": async (stage, table) => intoParquet(stage, table, fromShop(table)),
+  api: async (stage, table) => ({ ...intoParquet(stage, table, fromShop(table)), command: throughApi(PLAIN_RUN) }),
   "mysql-duckdb": async (stage, table) =>
     pipe(fromShop(table) + intoDuck(table), {
       check: (dir) => stage.checkDuckdb([table], join(dir, "out.duckdb")),

@@ -15,6 +15,17 @@ function receiving({ name, rows, columns }: Table, env?: Runner["env"]): Runner 
   return floor("receive.cjs", queries, { env, check: async (_, printed) => assert.equal(Number(printed), rows) });
 }
 
+/** The floor, while another process writes and flushes as many bytes as pipe's files have. */
+function receivingAndWriting(table: Table, megabytes: number): Runner {
+  const receiver = receiving(table);
+  const write = `dd if=/dev/zero of=bytes bs=1MB count=${megabytes} conv=fsync status=none`;
+  return {
+    ...receiver,
+    name: "floor and a write",
+    command: ["sh", "-c", `${write} & "$@"; wait $!`, "sh", ...receiver.command],
+  };
+}
+
 const inParquet = (stage: Stage, tables: Table[]) => (dir: string) => stage.checkParquet(tables, join(dir, "copy"));
 
 /** DuckDB's share of a first load: a transaction for each table, from Parquet that is already there. */
@@ -32,18 +43,19 @@ export function duckdbAlone(stage: Stage, tables: Table[]): Runner {
   });
 }
 
-function toParquet(name: string, title: string, table: Table, targets: Case["targets"]): Case {
+function toParquet(name: string, title: string, table: Table, ...others: Runner[]): Case {
   return {
     name,
     title: `MySQL to Parquet, ${title}`,
     peers: ["dlt"],
-    targets,
+    targets: [within(1.4), timesFaster(2, "dlt")],
     async runners(stage) {
       await stage.seed(table);
       const check = inParquet(stage, [table]);
       return [
         pipe(fromShop(table) + intoFolder(table), { check }),
         receiving(table),
+        ...others,
         peer(stage, "dlt", ["parquet", "replace", table.name], { check }),
       ];
     },
@@ -51,7 +63,7 @@ function toParquet(name: string, title: string, table: Table, targets: Case["tar
 }
 
 export const READS: Case[] = [
-  toParquet("mysql-parquet", "2,000,000 rows of lineitem", LINEITEM, [within(1.4), timesFaster(2, "dlt")]),
+  toParquet("mysql-parquet", "2,000,000 rows of lineitem", LINEITEM, receivingAndWriting(LINEITEM, 114)),
   {
     name: "mysql-duckdb",
     title: "MySQL to DuckDB, 2,000,000 rows of lineitem",
@@ -73,7 +85,7 @@ export const READS: Case[] = [
 export const OTHER_READS: Case[] = [
   ...SHAPES.map((table) => {
     const title = `${table.rows.toLocaleString("en")} rows of ${table.columns.length} columns`;
-    return toParquet(table.name.replace("_", "-"), title, table, [within(1.4), timesFaster(2, "dlt")]);
+    return toParquet(table.name.replace("_", "-"), title, table);
   }),
   {
     name: "tls",

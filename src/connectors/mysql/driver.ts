@@ -94,28 +94,29 @@ export async function streamRows(connection: Connection, sql: string, receiver: 
   const statement = await prepare(connection, sql);
   const internals = connection as unknown as Internals;
   const { packetParser, stream } = internals;
+  let fields: Field[] | undefined;
   let warnings = 0;
-  const packets = new RowPackets(
-    (batch) => receiver.rows(batch),
-    (packet) => {
-      // The packets that end the columns and the rows start with 254.
-      if (packet[4] === 254) warnings = packet.readUInt16LE(5);
-      internals.sequenceId = packet[3] as number;
-      packetParser.execute(packet);
-    },
-  );
+  const passOn = (packet: Buffer) => {
+    // The packets that end the columns and the rows start with 254.
+    if (packet[4] === 254) warnings = packet.readUInt16LE(5);
+    internals.sequenceId = packet[3] as number;
+    packetParser.execute(packet);
+    if (packets.rowsDue || !fields) return;
+    receiver.start(fields);
+    packets.rowsDue = true;
+  };
+  const packets = new RowPackets((batch) => receiver.rows(batch), passOn);
   await new Promise<void>((resolve, reject) => {
-    const guarded = (work: () => void) => {
+    const execute = (chunk: Buffer) => {
       try {
-        work();
+        packets.add(chunk);
       } catch (error) {
-        packets.rowsDue = false;
         internals.packetParser = { execute() {} };
         reject(error);
       }
     };
+    internals.packetParser = { execute };
     streaming.add(stream);
-    internals.packetParser = { execute: (chunk) => guarded(() => packets.add(chunk)) };
     const command = statement.execute([], (error) => {
       streaming.delete(stream);
       internals.packetParser = packetParser;
@@ -123,9 +124,8 @@ export async function streamRows(connection: Connection, sql: string, receiver: 
       else resolve();
     });
     Object.assign(command, { buildParserFromFields: () => Object });
-    command.once("fields", (fields: Field[]) => {
-      packets.rowsDue = true;
-      guarded(() => receiver.start(fields));
+    command.once("fields", (described: Field[]) => {
+      fields = described;
     });
   });
   statement.close();
