@@ -7,7 +7,7 @@ export interface Runner {
   env?: Record<string, string>;
   /** Slow enough that one run says all, and that it may be stopped. It comes after pipe. */
   once?: boolean;
-  /** Untimed, before each run. Its folder, in which it runs, has just been emptied. */
+  /** Untimed, before each run. Its folder, in which it runs, is new. */
   before?(dir: string): Promise<unknown>;
   /** Throws unless the work was done right. May give a remark, such as the size of the files. */
   check(dir: string, printed: string): Promise<unknown>;

@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdir, readFile, rm } from "node:fs/promises";
+import { mkdir, mkdtemp, readFile, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { glob } from "tinyglobby";
 import type { Runner } from "./case.ts";
 
 interface Lap {
@@ -31,21 +32,18 @@ const LEAST_PATIENCE = 60;
 /** Runs them in turn, round after round, so that a busy moment falls on all alike. Gives medians. */
 export async function race(runners: Runner[], root: string, { rounds, patience }: Rules): Promise<Result[]> {
   const entries = runners.map((runner) => ({ runner, laps: [] as Lap[], remark: "" }));
+  const runs = join(root, "run");
+  await mkdir(runs, { recursive: true });
   for (let round = 0; round < rounds; round++) {
     for (const entry of entries.filter(({ runner }) => round === 0 || !runner.once)) {
       const { runner, laps } = entry;
-      const dir = join(root, "run");
-      await rm(dir, { recursive: true, force: true });
-      await mkdir(dir, { recursive: true });
+      const dir = await mkdtemp(join(runs, "lap-"));
       await runner.before?.(dir);
       const limit = Math.max(LEAST_PATIENCE, patience * (entries[0]?.laps[0]?.seconds ?? 0));
       const { printed, ...lap } = await timed(runner, dir, runner.once ? limit : undefined);
       laps.push(lap);
-      if (round > 0 || lap.stopped) continue;
-      const remark = await runner.check(dir, printed).catch((cause) => {
-        throw new Error(`${runner.name} gave a wrong result: ${cause.message}`, { cause });
-      });
-      if (typeof remark === "string") entry.remark = remark;
+      if (round === 0 && !lap.stopped) entry.remark = await checked(runner, dir, printed);
+      await removeLargeFiles(dir);
     }
   }
   return entries.map(({ runner, laps, remark }) => ({
@@ -57,6 +55,20 @@ export async function race(runners: Runner[], root: string, { rounds, patience }
     laps: laps.map((lap) => lap.seconds),
     remark,
   }));
+}
+
+async function checked({ name, check }: Runner, dir: string, printed: string): Promise<string> {
+  const remark = await check(dir, printed).catch((cause) => {
+    throw new Error(`${name} gave a wrong result: ${cause.message}`, { cause });
+  });
+  return typeof remark === "string" ? remark : "";
+}
+
+/** Small ones stay to the end: right after thousands were deleted, ext4 can take many times as long to make a file. */
+async function removeLargeFiles(dir: string): Promise<void> {
+  for (const path of await glob("**", { cwd: dir, absolute: true, dot: true })) {
+    if ((await stat(path)).size > 2 ** 20) await rm(path);
+  }
 }
 
 async function timed({ name, command, env }: Runner, dir: string, limit?: number) {

@@ -106,7 +106,8 @@ export class ColumnWriter {
   #page(header: Omit<PageHeader, `${string}_size`>, body: Uint8Array[], squeeze = true): Uint8Array[] {
     const compressed = snappyBlock(body, squeeze);
     const sizes = { uncompressed_page_size: totalLength(body), compressed_page_size: totalLength(compressed) };
-    const head = pageHeader({ ...header, ...sizes });
+    // V8 would make a hidden class for each spread, and those stay until a full garbage collection.
+    const head = pageHeader(Object.assign(header, sizes));
     this.#chunk.plainBytes += head.length + sizes.uncompressed_page_size;
     this.#chunk.storedBytes += head.length + sizes.compressed_page_size;
     return [head, ...compressed];

@@ -15,6 +15,7 @@ const WIDTHS: Record<Physical, number> = {
 
 /** Room past the last value, so that it can be read a whole word at a time. */
 const SLACK = 8;
+const RELEASED_BYTES = 8 * 2 ** 20;
 const KEPT_BYTES = 32 * 2 ** 20;
 
 /** A buffer that grows, and is used again: fresh memory costs more than filling it does. */
@@ -45,6 +46,14 @@ export class Bytes {
     this.end = 0;
     // One huge value must not leave its room behind.
     if (this.bytes.length > KEPT_BYTES) this.#use(Buffer.alloc(SLACK));
+  }
+
+  /** Memory that has lived long waits for a full garbage collection. Handed to a new owner, it goes with the next. */
+  release(): void {
+    const { buffer } = this.bytes;
+    this.end = 0;
+    this.#use(Buffer.alloc(SLACK));
+    if (buffer.byteLength > RELEASED_BYTES) structuredClone(buffer, { transfer: [buffer] });
   }
 
   #use(bytes: Buffer<ArrayBuffer>): void {

@@ -63,6 +63,7 @@ export class PartWriter {
     this.#closePages();
     this.#closeGroup();
     this.#closePart();
+    this.#closed.release();
     return this.#parts;
   }
 
