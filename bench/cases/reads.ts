@@ -15,17 +15,6 @@ function receiving({ name, rows, columns }: Table, env?: Runner["env"]): Runner 
   return floor("receive.cjs", queries, { env, check: async (_, printed) => assert.equal(Number(printed), rows) });
 }
 
-/** The floor, while another process writes and flushes as many bytes as pipe's files have. */
-function receivingAndWriting(table: Table, megabytes: number): Runner {
-  const receiver = receiving(table);
-  const write = `dd if=/dev/zero of=bytes bs=1MB count=${megabytes} conv=fsync status=none`;
-  return {
-    ...receiver,
-    name: "floor and a write",
-    command: ["sh", "-c", `${write} & "$@"; wait $!`, "sh", ...receiver.command],
-  };
-}
-
 const inParquet = (stage: Stage, tables: Table[]) => (dir: string) => stage.checkParquet(tables, join(dir, "copy"));
 
 /** DuckDB's share of a first load: a transaction for each table, from Parquet that is already there. */
@@ -43,7 +32,7 @@ export function duckdbAlone(stage: Stage, tables: Table[]): Runner {
   });
 }
 
-function toParquet(name: string, title: string, table: Table, ...others: Runner[]): Case {
+function toParquet(name: string, title: string, table: Table): Case {
   return {
     name,
     title: `MySQL to Parquet, ${title}`,
@@ -55,7 +44,6 @@ function toParquet(name: string, title: string, table: Table, ...others: Runner[
       return [
         pipe(fromShop(table) + intoFolder(table), { check }),
         receiving(table),
-        ...others,
         peer(stage, "dlt", ["parquet", "replace", table.name], { check }),
       ];
     },
@@ -63,7 +51,7 @@ function toParquet(name: string, title: string, table: Table, ...others: Runner[
 }
 
 export const READS: Case[] = [
-  toParquet("mysql-parquet", "2,000,000 rows of lineitem", LINEITEM, receivingAndWriting(LINEITEM, 114)),
+  toParquet("mysql-parquet", "2,000,000 rows of lineitem", LINEITEM),
   {
     name: "mysql-duckdb",
     title: "MySQL to DuckDB, 2,000,000 rows of lineitem",

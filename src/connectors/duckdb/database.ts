@@ -14,7 +14,7 @@ export class Database {
   readonly #path: string;
   readonly #host: Host;
   readonly #opening = new PQueue({ concurrency: 1 });
-  #open: { engine: Engine; readOnly: boolean } | undefined;
+  #open: { engine: Engine; readOnly: boolean; allCores?: boolean } | undefined;
   /** DuckDB fails the second of two writers that make the same schema or table, where a server would have it wait. */
   readonly definitions = new PQueue({ concurrency: 1 });
   readonly memory: Memory;
@@ -55,6 +55,17 @@ export class Database {
     });
   }
 
+  /**
+   * Call it before any statement that may be large. Until then each runs on its own thread alone: among many small
+   * ones, DuckDB's helper threads only keep their callers waiting.
+   */
+  async useAllCores(duck: Duck): Promise<void> {
+    const open = this.#open;
+    if (!open || open.allCores) return;
+    await duck.run("RESET threads");
+    open.allCores = true;
+  }
+
   async close(): Promise<void> {
     await this.#open?.engine.close();
     this.#open = undefined;
@@ -70,7 +81,7 @@ export class Database {
   async #engine(readOnly: boolean, signal: AbortSignal): Promise<Engine> {
     const { memory, spill } = this.#host;
     if (!readOnly) await this.#makeIfMissing(signal);
-    return new Engine({ path: this.#path, readOnly, memory, spill });
+    return new Engine({ path: this.#path, readOnly, memory, spill, threads: 1 });
   }
 
   /** DuckDB can never open a file whose making was cut short, so a new one gets its name only when it is whole. */

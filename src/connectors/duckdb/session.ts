@@ -48,6 +48,7 @@ export class DuckSession implements Session {
   }
 
   async query(sql: string) {
+    if (this.#file) await this.#database.useAllCores(this.#file);
     try {
       return await this.#rows(sql);
     } finally {
@@ -59,12 +60,13 @@ export class DuckSession implements Session {
     const { from, columns, first } = request;
     const rows = "query" in from || first ? 0 : (from.estimatedRows ?? 0);
     const duck = await this.#duck();
+    if (this.#file) await this.#database.useAllCores(this.#file);
     const stream = { rows, columns: columns.length };
     return this.#database.memory.streaming(duck, stream, () => readParts(duck, request, this.#step));
   }
 
   isEmpty(table: Table) {
-    return hasNoRows(dialect, this, table);
+    return hasNoRows(dialect, { query: this.#rows.bind(this) }, table);
   }
 
   async design(wanted: Table): Promise<Table> {

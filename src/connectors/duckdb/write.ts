@@ -16,6 +16,7 @@ type Run = (sql: string) => Promise<number>;
 
 /** For so many rows, a new table's key is built faster after them. For more, that takes too much memory. */
 const KEY_LAST_ROWS = { least: 100_000, most: 5_000_000 };
+const FEW_BYTES = 2 ** 20;
 
 /** Parts are read where they lie, so nothing is staged. A new table is made in the transaction that fills it. */
 export function transactions(database: Database, duck: () => Promise<Duck>, step: Step): Transactions {
@@ -36,6 +37,7 @@ export function transactions(database: Database, duck: () => Promise<Duck>, step
 
   return {
     async prepare(writes) {
+      if (!writes.every(isSmall)) await database.useAllCores(await duck());
       const applies = [];
       for (const write of writes) applies.push(await prepareWrite(write, run, step));
       prepared = writes;
@@ -81,6 +83,13 @@ function streamOf(write: Write | undefined): Stream | undefined {
   const { key, unique = [], columns } = write.table;
   if (key.length + unique.length > 0 || write.rows.parts.length < 2) return undefined;
   return { rows: countRows(write.rows.parts), columns: columns.length };
+}
+
+/** It only adds a few rows, and looks at no others. */
+function isSmall(write: Write): boolean {
+  const { rows, action, changes } = write;
+  const onlyAdds = isNew(write) || (action.mode === "append" && changes.length === 0);
+  return onlyAdds && "parts" in rows && countBytes(rows.parts) < FEW_BYTES;
 }
 
 function isNew({ changes }: Write): boolean {

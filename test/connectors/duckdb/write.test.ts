@@ -87,3 +87,12 @@ test("a task that sets the database's time zone shifts no instant in a later ste
     sink out from days to db { table: "days", mode: replace }`);
   expect(await db.column("days", "day")).toEqual(["2026-03-01"]);
 });
+
+test("a user's statement has every core, though small loads before it had one", async () => {
+  const connection = await connect({ path: "store.duckdb" }, testHost());
+  onTestFinished(() => connection.close());
+  const { session, step } = await openSession(connection);
+  const threads = "SELECT current_setting('threads')";
+  await session.ledger(connection.address("t")).commit({ number: 1, run: "test", at: "", summary: "", state: "" }, []);
+  expect((await session.query(threads)).rows).toEqual(await (await step.scratch.duck()).rows(threads));
+});
