@@ -108,6 +108,21 @@ onEachServer((url, mariadb) => {
     });
   });
 
+  test("every type is loaded exactly by itself too, where the server may take the lines as bytes", async () => {
+    const it = await database(url);
+    const expected = await createEveryType(it.sql, mariadb);
+    const [id, ...columns] = (await it.table("every")).columns;
+    for (const [i, column] of columns.entries()) {
+      await write(it, `t${i}`, await it.read("every", { columns: [id, column] }), APPEND);
+      expect(await it.values(await it.read(`t${i}`)), column.native.ddl).toEqual(
+        expected.map((row) => [row[0], row[i + 1]]),
+      );
+    }
+    expect(it.step.statements.filter((sql) => sql.includes("CHARACTER SET binary")).length).toBeGreaterThan(
+      columns.length / 2,
+    );
+  });
+
   test("a value of more than half of max_allowed_packet is loaded and updated", async () => {
     const it = await database(url);
     await it.sql(
