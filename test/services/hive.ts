@@ -100,7 +100,8 @@ export async function startHive(home: Home, setup: HiveSetup): Promise<number> {
       "hive.server2.thrift.port": port,
       "hive.server2.logging.operation.log.location": home.path("tmp/operations"),
       "hive.exec.local.scratchdir": home.path("tmp/scratch"),
-      "hive.downloaded.resources.dir": home.path("tmp/resources"),
+      // A session that ends deletes this folder, so one that starts must not share it.
+      "hive.downloaded.resources.dir": home.path("tmp/${hive.session.id}_resources"),
       ...settings,
     },
   });
